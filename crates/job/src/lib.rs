@@ -16,5 +16,6 @@ mod task;
 
 pub use batch::Batches;
 pub use error::{Error, Result};
+pub use operators::SORT_BYTES_PER_ROW;
 pub use output::{Outlet, TaskReport, write_output};
 pub use task::{Process, TASK_STACK_BYTES, Task};

@@ -10,11 +10,9 @@ use dovetail_functions::{Column, print_value};
 use dovetail_hiveql::Query;
 use dovetail_job::batch::first_equal_rows;
 
-use super::tasks::Known;
 use super::{Context, Destination, JobReport, Output};
-use crate::inputs::Inputs;
 use crate::inputs::sample::{Effort, Sample};
-use crate::jobs::{Facts, Policy};
+use crate::jobs::Facts;
 use crate::{Error, Result};
 
 const MOST_FREQUENT: usize = 64;
@@ -61,13 +59,11 @@ pub fn analyze_columns(cx: &Context, query: Query) -> Result<(Vec<ColumnStatisti
 }
 
 fn sample(cx: &Context, output: Output) -> Result<Option<Sample>> {
-    let policy = Policy::new(cx.settings)?;
-    let inputs = Inputs::new(cx, &policy)?;
-    let mut known = Known::new(&inputs, &policy);
-    let chain = super::cut(&[output], &inputs, &policy, &mut known)?;
-    let side =
-        chain.stages.first().and_then(|stage| stage.work.maps.first().zip(stage.drivers.first()?.scans().first()));
-    side.map_or(Ok(None), |(side, scan)| known.sample(&chain, &side.operator, *scan, Effort::CENSUS))
+    super::plan_ahead(cx, &[output], |chain, known| {
+        let side =
+            chain.stages.first().and_then(|stage| stage.work.maps.first().zip(stage.drivers.first()?.scans().first()));
+        side.map_or(Ok(None), |(side, scan)| known.sample(&chain, &side.operator, *scan, Effort::CENSUS))
+    })
 }
 
 fn frequent(sample: &RecordBatch, column: &Column, rows: u64) -> Result<Vec<(String, u64)>> {

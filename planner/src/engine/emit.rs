@@ -76,7 +76,7 @@ pub fn plan(cx: &Context, outputs: &[Output]) -> Result<()> {
 
 impl Planned {
     fn new(cx: &Context, outputs: &[Output]) -> Result<Self> {
-        let chain = plan_ahead(cx, outputs)?;
+        let chain = plan_ahead(cx, outputs, |chain, _| Ok(chain))?;
         let jobs = cluster_stages(&chain).map(|stage| ShellJob::of(&chain, stage)).collect();
         Ok(Self { meaning: meaning(outputs)?, chain, jobs })
     }

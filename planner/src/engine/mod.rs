@@ -20,6 +20,7 @@ pub use analyze::analyze_columns;
 use execution::Execution;
 pub use hadoop::{PROGRAMS, STREAMING_JAR, hadoop_command, limits as cluster_limits, open_for_shell, task_program};
 pub use report::JobReport;
+use tasks::Known;
 
 use crate::inputs::Inputs;
 use crate::jobs::{self, Chain, Policy};
@@ -83,16 +84,21 @@ pub fn run(cx: &Context, outputs: Vec<Output>, rows: &mut dyn FnMut(&RecordBatch
 }
 
 pub fn explain(cx: &Context, outputs: Vec<Output>) -> Result<String> {
-    let chain = plan_ahead(cx, &outputs)?;
+    let chain = plan_ahead(cx, &outputs, |chain, _| Ok(chain))?;
     chain.warnings.iter().for_each(|warning| log::warn!("{warning}"));
     Ok(chain.explain(&|_| None))
 }
 
-/// The chain that estimates alone suggest. No job runs.
-fn plan_ahead(cx: &Context, outputs: &[Output]) -> Result<Chain> {
-    let policy = Policy::new(cx.settings)?;
+/// Hands on the chain that estimates alone suggest. No job runs.
+fn plan_ahead<T>(cx: &Context, outputs: &[Output], then: impl FnOnce(Chain, &mut Known) -> Result<T>) -> Result<T> {
+    let mut policy = Policy::new(cx.settings)?;
+    if cx.relay.is_some() {
+        // Stored rows cannot be sampled for hot keys before they exist, and an emitted chain is never planned again.
+        policy.shares_scans.get_or_insert(false);
+    }
     let inputs = Inputs::new(cx, &policy)?;
-    cut(outputs, &inputs, &policy, &mut tasks::Known::new(&inputs, &policy))
+    let mut known = Known::new(&inputs, &policy);
+    then(cut(outputs, &inputs, &policy, &mut known)?, &mut known)
 }
 
 fn attempt(

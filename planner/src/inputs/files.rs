@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use dovetail_catalog::{ColumnStatistics, Partition, Table};
 use dovetail_job::plan::{BucketSlot, FilePiece, Layout, Piece};
-use dovetail_storage::{Bucketing, Codec, FileRange, FileStatus, bucket_of_file, path};
+use dovetail_storage::{Bucketing, Codec, FileRange, FileStatus, Format, SerDe, TextFormat, bucket_of_file, path};
 
 use super::selection::Share;
 use super::{Inputs, Part, TableSelection, pruning};
@@ -22,6 +22,8 @@ pub struct TableFiles {
     pub listing: Vec<FileStatus>,
     pub partitions: usize,
     pub rows: f64,
+    /// What scanning the files once more costs, whichever columns are read, in bytes of plain text.
+    pub cost_of_another_scan: f64,
     /// The decoded bytes of a value of each data column.
     pub widths: Vec<f64>,
     /// For a bucketed table: its buckets, or why they cannot be used.
@@ -76,8 +78,31 @@ impl TableFiles {
         let (parts, column_bytes) = weigh(pieces, table.descriptor.columns.len(), inputs)?;
         let rows: f64 = parts.iter().map(|part| part.rows).sum();
         let widths = column_bytes.into_iter().map(|bytes| bytes / rows.max(1.0)).collect();
+        let cost_of_another_scan = parts.iter().map(|part| part.weight * slowness(&part.piece, inputs)).sum();
         let (listing, partitions) = (folders.concat(), partitions.len());
-        Ok(Self { selection, parts, listing, partitions, rows, widths, buckets, statistics: OnceLock::new() })
+        Ok(Self {
+            selection,
+            parts,
+            listing,
+            partitions,
+            rows,
+            cost_of_another_scan,
+            widths,
+            buckets,
+            statistics: OnceLock::new(),
+        })
+    }
+}
+
+/// How long it takes to pass over a file's unwanted columns and rows, beside plain delimited text.
+fn slowness(piece: &Piece, inputs: &Inputs) -> f64 {
+    let Piece::File(file) = piece else { return 0.0 };
+    let is_compressed = matches!(Codec::of_file(&file.range.path), Ok(Some(_)));
+    match &inputs.layout(file.layout).format {
+        Format::Parquet(_) | Format::Orc(_) => 0.0,
+        Format::Text(TextFormat { serde: SerDe::Delimited(_), .. }) if !is_compressed => 1.0,
+        Format::Text(_) => 8.0,
+        Format::SequenceFile(_) | Format::Avro(_) => 3.0,
     }
 }
 

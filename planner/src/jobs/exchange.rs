@@ -188,7 +188,7 @@ impl Cutter<'_> {
         let is_table = |scan: &u32| matches!(self.chain.sources[*scan as usize], Source::Table(_));
         let reads_tables = drivers.iter().flat_map(Driver::scans).any(is_table);
         let may_be_step = reduce.is_none() && !burden.has_joins() && (purpose == Purpose::SmallSide || !reads_tables);
-        let on_cluster = self.policy.sends_to_cluster(burden.input_bytes + burden.reread_bytes, may_be_step);
+        let on_cluster = self.policy.sends_to_cluster(burden.weight(), may_be_step);
         let jobs = self.chain.stages.iter().filter(|stage| stage.job_number.is_some()).count();
         burden.notes.sort_by_key(|note| note.number);
         burden.notes.dedup_by_key(|note| note.number);

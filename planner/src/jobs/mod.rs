@@ -15,8 +15,10 @@ mod partitioning;
 mod pipe;
 mod policy;
 mod scan;
+mod shared_scan;
 mod skew;
 mod stage;
+mod window;
 mod write;
 
 use std::collections::BTreeMap;
@@ -30,6 +32,7 @@ use demand::Demand;
 use exchange::Stored;
 use pipe::Pipe;
 pub use policy::Policy;
+use shared_scan::SharedScan;
 pub use skew::heaviest_key;
 pub use stage::{Buckets, Chain, Driver, Note, Source, Stage, StageId};
 
@@ -80,6 +83,7 @@ struct Cutter<'a> {
     facts: &'a mut dyn Facts,
     chain: Chain,
     shared_rows: BTreeMap<usize, Stored>,
+    shared_scans: Vec<SharedScan>,
     numbers: u32,
 }
 
@@ -91,7 +95,8 @@ pub fn cut(
 ) -> Result<Chain> {
     let (labels, shared) = (&optimized.labels, &optimized.shared);
     let chain = Chain { destinations, ..Chain::default() };
-    let mut cutter = Cutter { policy, labels, shared, facts, chain, shared_rows: BTreeMap::new(), numbers: 0 };
+    let (shared_rows, shared_scans) = (BTreeMap::new(), SharedScan::all_that_pay(optimized, policy)?);
+    let mut cutter = Cutter { policy, labels, shared, facts, chain, shared_rows, shared_scans, numbers: 0 };
     for (position, relation) in optimized.outputs.iter().enumerate() {
         cutter.write(relation, position)?;
     }
@@ -106,7 +111,7 @@ impl Cutter<'_> {
             definitions.iter().filter(|(name, _)| demand.columns.contains(name)).cloned().collect()
         };
         let mut flow = match &relation.node {
-            Node::Table(table) => self.scan_table(table, demand)?,
+            Node::Table(table) => self.read_table(table, demand)?,
             Node::Shared { id, positions } => self.scan_shared(*id, positions, demand)?,
             Node::Rows(rows) => self.scan_rows(rows, demand)?,
             Node::Filter(input, predicate) => {
@@ -124,6 +129,7 @@ impl Cutter<'_> {
             }
             Node::Join(join) => self.join(join, demand)?,
             Node::Aggregate { input, keys, calls } => self.aggregate(relation, input, keys, &wanted(calls), demand)?,
+            Node::States { input, keys, calls } => self.states(input, keys, calls, demand)?,
             Node::Window { input, calls } => self.window(relation, input, &wanted(calls), demand)?,
             Node::Sort { input, order, fetch } => self.sort(input, order, *fetch, demand)?,
             Node::Limit { input, skip, fetch } => self.limit(input, *skip, *fetch, demand)?,
@@ -176,6 +182,11 @@ impl Cutter<'_> {
 }
 
 impl Size {
+    /// The bytes that sorting these rows takes, with room for slices that are larger than the mean.
+    fn while_sorted(self) -> f64 {
+        2.0 * (self.bytes + self.rows * dovetail_job::SORT_BYTES_PER_ROW as f64)
+    }
+
     #[must_use]
     fn times(self, factor: f64) -> Self {
         Self { rows: self.rows * factor, bytes: self.bytes * factor }

@@ -15,6 +15,8 @@ use crate::optimizer::{Node, Relation};
 
 /// More rows than this are not worth picking in each task first.
 const LARGEST_TOP: usize = 1_000_000;
+/// The number of slices is settled later, so the keys are cut finer than is likely to be needed.
+const LEAST_RANGES: u32 = 1024;
 
 impl Cutter<'_> {
     pub(super) fn sort(
@@ -35,26 +37,30 @@ impl Cutter<'_> {
             flow.size.bytes *= (fetch as f64 / flow.size.rows).min(1.0);
         }
         let is_small = flow.size.bytes <= self.policy.gathered_bytes();
-        let mut flow = if fetch.is_some() || is_small || flow.is_one_task() {
-            self.gather(flow)?
+        if fetch.is_some() || is_small || flow.is_one_task() {
+            flow = self.gather(flow)?;
+            sort_each_task(&mut flow.pipes[0], order, fetch);
         } else {
-            self.by_range(flow, order)?
-        };
-        sort_each_task(&mut flow.pipes[0], order, fetch);
+            flow = self.by_range(flow, order)?;
+            flow.pipes[0].buffers(flow.size.while_sorted());
+            flow.pipes[0].push(Kind::Sort { order: order.to_vec(), fetch });
+            flow.pipes[0].once_per_task();
+        }
         flow.note(self.note(title));
         Ok(flow)
     }
 
-    /// Gives each reducer a range of the keys, so that their outputs are in order one after the other.
+    /// Gives each slice of each reducer a range of the keys, so that their outputs are in order one after the other.
     fn by_range(&mut self, flow: Flow, order: &[SortKey]) -> Result<Flow> {
         let flow = self.map_sides(flow)?;
         let reducers = self.policy.reducers(flow.size.bytes);
-        let samples = if reducers > 1 { self.sample_keys(&flow, &values(order), Effort::SURVEY)? } else { None };
+        let has_ranges = reducers > 1 || self.policy.slices(flow.size.while_sorted(), 1) > 1;
+        let samples = if has_ranges { self.sample_keys(&flow, &values(order), Effort::SURVEY)? } else { None };
         let Some(sample) = samples.and_then(|samples| samples.into_iter().max_by_key(|sample| sample.rows.num_rows()))
         else {
             return self.shuffle(flow, Routing::Deal, 1);
         };
-        let bounds = quantiles(&sample.rows, order, reducers)?;
+        let bounds = quantiles(&sample.rows, order, LEAST_RANGES.next_multiple_of(reducers))?;
         self.shuffle(flow, Routing::Range { order: order.to_vec(), bounds }, reducers)
     }
 

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use datafusion_expr::Expr;
 use dovetail_functions::HiveType;
-use dovetail_job::plan::{BucketClaim, Expression, Kind, MapSide, Operator, Origin, column};
+use dovetail_job::plan::{BucketClaim, Expression, Kind, MapSide, Operator, Origin};
 use dovetail_storage::{Bucketing, SortColumn};
 
 use super::partitioning::{Equivalents, Partitioning};
 use super::stage::{Buckets, Driver, Note};
 use crate::Result;
-use crate::optimizer::exprs::name_of;
+use crate::optimizer::exprs::{expressions, identity, name_of};
 
 #[derive(Clone)]
 pub(super) struct Pipe {
@@ -85,6 +85,11 @@ impl Burden {
         self.is_volatile |= other.is_volatile;
     }
 
+    /// The weight of all that its tasks read, if they are one.
+    pub(super) fn weight(&self) -> f64 {
+        self.input_bytes + self.reread_bytes
+    }
+
     pub(super) fn has_joins(&self) -> bool {
         self.notes.iter().any(|note| note.join.is_some())
     }
@@ -133,6 +138,15 @@ impl Pipe {
         }
     }
 
+    /// The next operator holds this much, which the slices must divide.
+    pub(super) fn buffers(&mut self, bytes: f64) {
+        if let Feed::Shuffle(shuffle) = &mut self.feed
+            && shuffle.is_open
+        {
+            shuffle.buffered_bytes += bytes;
+        }
+    }
+
     pub(super) fn push(&mut self, kind: Kind) {
         self.operator = Arc::clone(&self.operator).then_keeping_columns(kind);
     }
@@ -159,7 +173,7 @@ impl Pipe {
 
     /// Keeps these columns, in this order.
     pub(super) fn select<'a>(&mut self, names: impl IntoIterator<Item = &'a String>) -> Result<()> {
-        self.project(&names.into_iter().map(|name| (name.clone(), column(name))).collect::<Vec<_>>())
+        self.project(&identity(names))
     }
 
     /// Gives each of `tasks` tasks one share of the bucket hash, and has the scans check what the tables claim, their
@@ -189,10 +203,6 @@ impl BucketLayout {
     pub(super) fn suits(&self, tasks: u32) -> bool {
         self.counts.iter().all(|&count| crate::inputs::splits::nests(count, tasks))
     }
-}
-
-pub(super) fn expressions(definitions: &[(String, Expr)]) -> Vec<(String, Expression)> {
-    definitions.iter().map(|(name, expr)| (name.clone(), Expression(expr.clone()))).collect()
 }
 
 /// The scan is at the end of the streamed inputs. It reads the bucket and sort columns even if nothing else wants them.

@@ -13,6 +13,8 @@ const MB: f64 = (1 << 20) as f64;
 /// Starting a task on the cluster takes about as long as reading this much.
 const CLUSTER_SPLIT_BYTES: f64 = 1024.0 * MB;
 const CLUSTER_REDUCER_BYTES: f64 = 512.0 * MB;
+/// A second reducer rules out uber mode, which costs more than one reducer takes for this much.
+const ONLY_REDUCER_BYTES: f64 = 1536.0 * MB;
 /// Less than this is not worth a thread.
 const LOCAL_TASK_BYTES: f64 = MB;
 /// A hash table of this size stays in the processor's cache.
@@ -48,6 +50,8 @@ pub struct Policy {
     pub sorted_merge: Option<bool>,
     pub converts_to_sorted_merge: Option<bool>,
     pub trusts_buckets: bool,
+    pub aggregates_early: Option<bool>,
+    pub shares_scans: Option<bool>,
     pub skew: SkewMode,
     /// A key with more rows than this is hot, whatever the reducers' balance.
     pub hot_key_rows: Option<f64>,
@@ -100,6 +104,8 @@ impl Policy {
             sorted_merge: flag("hive.optimize.bucketmapjoin.sortedmerge")?,
             converts_to_sorted_merge: flag("hive.auto.convert.sortmerge.join")?,
             trusts_buckets: true,
+            aggregates_early: flag("hive.transpose.aggr.join")?,
+            shares_scans: flag("hive.optimize.shared.work")?,
             skew: choice(settings, "dovetail.skew", &modes)?.unwrap_or(if asks_for_branch {
                 SkewMode::Branch
             } else {
@@ -134,6 +140,14 @@ impl Policy {
         self.set_map_join_bytes.unwrap_or(f64::INFINITY).min(self.broadcast_room())
     }
 
+    /// Whether no setting asks for a shuffle, or for a way to balance one.
+    pub(super) fn leaves_joins_to_us(&self) -> bool {
+        self.converts_to_map_joins
+            && self.set_reducers.is_none()
+            && self.skew == SkewMode::Auto
+            && self.hot_key_rows.is_none()
+    }
+
     /// Whether a job, or a step, that reads this much runs on the cluster.
     pub(super) fn sends_to_cluster(&self, input_bytes: f64, is_step: bool) -> bool {
         self.has_cluster && (input_bytes > self.small_input_bytes || !(is_step || self.keeps_small_jobs))
@@ -158,6 +172,7 @@ impl Policy {
     pub(super) fn reducers(&self, shuffle_bytes: f64) -> u32 {
         let wanted = match self.set_reducer_bytes {
             Some(bytes) => (shuffle_bytes / bytes).ceil(),
+            None if self.has_cluster && shuffle_bytes <= ONLY_REDUCER_BYTES => 1.0,
             None if self.has_cluster => (shuffle_bytes / CLUSTER_REDUCER_BYTES).ceil(),
             None => self.local_tasks(shuffle_bytes),
         };

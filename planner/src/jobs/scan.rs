@@ -105,7 +105,7 @@ impl Cutter<'_> {
         Ok(Flow { size: stored.size, correction: stored.correction, ..flow })
     }
 
-    fn scan_blocks(
+    pub(super) fn scan_blocks(
         &mut self,
         source: Source,
         stored: &SchemaRef,

@@ -13,8 +13,8 @@ use dovetail_hiveql::plan::{Distribute, TableRead, Transform};
 use dovetail_job::batch::assemble;
 use dovetail_job::plan::{Expression, Origin, Script, SortKey, column, nullable_schema};
 
-use super::distinct::{identity, project};
-use super::exprs::{columns_of, name_of, substitute};
+use super::distinct::project;
+use super::exprs::{columns_of, identity, name_of, substitute};
 use super::join_order::{self, Group};
 use super::shared::{SharedPlan, read_positions, shared_read};
 use super::{JoinType, Labels, Node, Optimized, Relation, TableScan, estimate};
@@ -185,16 +185,11 @@ impl<'a> Converter<'a> {
         let filters = filters.iter().map(|filter| substitute(filter, |name| Some(column(in_statement(name)))));
 
         let files = self.inputs.list(selection)?;
-        let mut table = TableScan {
-            files,
-            alias: read.alias.clone(),
-            hint: read.hint,
-            columns,
-            filters: filters.collect::<Result<_>>()?,
-        };
-        let mut used = columns_of(&table.filters);
+        let filters = filters.collect::<Result<Vec<_>>>()?;
+        let mut used = columns_of(&filters);
         used.extend(schema.fields().iter().map(|field| field.name().clone()));
-        let estimate = estimate::of_table(&mut table, &used, self.needs_samples, self.inputs)?;
+        let mut table = TableScan { files, alias: read.alias.clone(), hint: read.hint, columns, used, filters };
+        let estimate = estimate::of_table(&mut table, self.needs_samples, self.inputs)?;
         Ok(Arc::new(Relation { node: Node::Table(Arc::new(table)), schema, estimate }))
     }
 

@@ -11,7 +11,7 @@ use datafusion_functions_aggregate::first_last::first_value_udaf;
 use dovetail_job::plan::{Expression, column, nullable_schema};
 
 use super::convert::Converter;
-use super::exprs::columns_of;
+use super::exprs::{columns_of, identity};
 use super::{Node, Relation};
 use crate::{Error, Result};
 
@@ -129,10 +129,6 @@ fn repeated<'a>(
 pub(super) fn project(input: Arc<Relation>, columns: Definitions) -> Result<Arc<Relation>> {
     let schema = nullable_schema(types(&columns, &input.schema)?);
     Ok(Relation::new(Node::Project(input, columns), schema))
-}
-
-pub(super) fn identity<'a>(names: impl Iterator<Item = &'a String>) -> Definitions {
-    names.map(|name| (name.clone(), column(name))).collect()
 }
 
 fn types(definitions: &[(String, Expr)], input: &SchemaRef) -> Result<Vec<(String, DataType)>> {

@@ -34,8 +34,11 @@ struct ColumnEstimate {
 
 impl Estimate {
     pub fn bytes(&self, names: &Names) -> f64 {
-        self.rows
-            * names.iter().filter_map(|name| self.columns.get(name)).map(|column| column.width).sum::<f64>().max(1.0)
+        self.rows * names.iter().map(|name| self.width(name)).sum::<f64>().max(1.0)
+    }
+
+    pub fn width(&self, name: &str) -> f64 {
+        self.columns.get(name).map_or(0.0, |column| column.width)
     }
 
     /// At most how many combinations of values these expressions have before any filter.
@@ -80,6 +83,7 @@ impl Relation {
                 define(input, keys);
                 input_rows.min(input.estimate.domain(keys.iter().map(|(_, key)| key)))
             }
+            Node::States { input, keys, .. } => input_rows.min(input.estimate.domain(keys.iter().map(|(_, key)| key))),
             Node::Sort { fetch: Some(fetch), .. } | Node::Limit { fetch: Some(fetch), .. } => {
                 input_rows.min(*fetch as f64)
             }
@@ -129,10 +133,10 @@ pub(super) fn guess_selectivity(predicate: &Expr) -> f64 {
     }
 }
 
-/// Estimates a scan of the columns in `read`. With `look`, that takes a sample, by which its filters are ordered too.
-pub(super) fn of_table(scan: &mut TableScan, read: &Names, look: bool, inputs: &Inputs) -> Result<Estimate> {
+/// Estimates a scan. With `look`, that takes a sample, by which its filters are ordered too.
+pub(super) fn of_table(scan: &mut TableScan, look: bool, inputs: &Inputs) -> Result<Estimate> {
     let files = Arc::clone(&scan.files);
-    let read: Vec<_> = scan.columns.iter().filter(|(name, _)| read.contains(name)).cloned().collect();
+    let read: Vec<_> = scan.columns.iter().filter(|(name, _)| scan.used.contains(name)).cloned().collect();
     let sample = if look { Some(inputs.peek(&files, &read)?) } else { None };
     let sample = sample.filter(|sample| sample.num_rows() > 0);
     let statistics = if look { inputs.statistics(&files)? } else { Vec::new() };

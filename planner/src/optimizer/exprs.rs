@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::Expr;
-use dovetail_job::plan::column;
+use dovetail_job::plan::{Expression, column};
 
 use crate::Result;
 
@@ -12,6 +12,15 @@ pub type Names = BTreeSet<String>;
 
 pub fn columns_of<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Names {
     exprs.into_iter().flat_map(Expr::column_refs).map(|column| column.name.clone()).collect()
+}
+
+/// Definitions that keep these columns as they are.
+pub fn identity<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<(String, Expr)> {
+    names.into_iter().map(|name| (name.clone(), column(name))).collect()
+}
+
+pub fn expressions(definitions: &[(String, Expr)]) -> Vec<(String, Expression)> {
+    definitions.iter().map(|(name, expr)| (name.clone(), Expression(expr.clone()))).collect()
 }
 
 pub fn name_of(expr: &Expr) -> Option<&str> {

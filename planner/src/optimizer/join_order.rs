@@ -7,6 +7,7 @@ use arrow::datatypes::Schema;
 use datafusion_expr::{BinaryExpr, Expr, Operator};
 use dovetail_job::plan::Side;
 
+use super::equalities::Equalities;
 use super::estimate::{guess_selectivity, key_selectivity};
 use super::exprs::balanced;
 use super::{Join, JoinType, Key, Node, Relation};
@@ -63,13 +64,22 @@ struct Tree {
 /// Conditions over the same inputs.
 struct Edge {
     members: Vec<usize>,
+    /// Each with its position among the group's, and its set of equal keys if it has one.
+    conjuncts: Vec<(usize, Option<usize>)>,
     selectivity: f64,
-    has_key: bool,
+    keys: usize,
 }
 
 impl Group {
     pub(super) fn joined(&self) -> Option<Arc<Relation>> {
-        let edges = self.edges();
+        // Hints speak of the joins as written, and with no rows there is nothing to weigh.
+        let has_hints = self.inputs.iter().flat_map(|input| input.tables()).any(|table| table.hint.is_some());
+        let is_fixed = has_hints || self.inputs.iter().all(|input| input.estimate.rows == 0.0);
+        let weighs_all = !is_fixed && self.inputs.len() <= MOST_WEIGHED;
+        let equalities =
+            if weighs_all { Equalities::find(&self.inputs, &self.conjuncts) } else { Equalities::default() };
+        let conjuncts = [self.conjuncts.clone(), equalities.implied(&self.conjuncts)].concat();
+        let edges = self.edges(&conjuncts, &equalities);
         let leaf = |(input, relation): (usize, &Arc<Relation>)| Tree {
             members: vec![input],
             halves: None,
@@ -77,18 +87,16 @@ impl Group {
             cost: 0.0,
         };
         let leaves: Vec<Tree> = self.inputs.iter().enumerate().map(leaf).collect();
-        // Hints speak of the joins as written, and with no rows there is nothing to weigh.
-        let has_hints = self.inputs.iter().flat_map(|input| input.tables()).any(|table| table.hint.is_some());
-        let tree = if has_hints || self.inputs.iter().all(|input| input.estimate.rows == 0.0) {
+        let tree = if is_fixed {
             as_written(leaves, &edges)
-        } else if leaves.len() <= MOST_WEIGHED {
+        } else if weighs_all {
             cheapest(&leaves, &edges)
         } else {
             greedy(leaves, &edges)
         };
-        let mut unplaced = self.conjuncts.clone();
-        let joined = self.build(&tree?, &mut unplaced);
-        Some(match balanced(unplaced, Expr::and) {
+        let mut unplaced = conjuncts.into_iter().map(Some).collect();
+        let joined = self.build(&tree?, &edges, &mut unplaced);
+        Some(match balanced(unplaced.into_iter().flatten().collect(), Expr::and) {
             Some(rest) => Relation::new(Node::Filter(Arc::clone(&joined), rest), Arc::clone(&joined.schema)),
             None => joined,
         })
@@ -115,19 +123,20 @@ impl Group {
         pays
     }
 
-    fn edges(&self) -> Vec<Edge> {
-        let mut by_members = BTreeMap::<Vec<usize>, Vec<&Expr>>::new();
-        for conjunct in &self.conjuncts {
+    /// Where edges say the same, the first counts: that with most keys, the most selective, the one that was written.
+    fn edges(&self, all: &[Expr], equalities: &Equalities) -> Vec<Edge> {
+        let mut by_members = BTreeMap::<Vec<usize>, Vec<usize>>::new();
+        for (position, conjunct) in all.iter().enumerate() {
             let used = conjunct.column_refs();
             let members =
                 (0..self.inputs.len()).filter(|&input| used.iter().any(|column| self.inputs[input].has(&column.name)));
-            by_members.entry(members.collect()).or_default().push(conjunct);
+            by_members.entry(members.collect()).or_default().push(position);
         }
-        let edge = |(members, conjuncts): (Vec<usize>, Vec<&Expr>)| {
+        let edge = |(members, positions): (Vec<usize>, Vec<usize>)| {
             let (mut keys, mut selectivity) = (Vec::new(), 1.0);
             let pair =
                 if let [left, right] = members[..] { Some((&self.inputs[left], &self.inputs[right])) } else { None };
-            for conjunct in conjuncts {
+            for conjunct in positions.iter().map(|&position| &all[position]) {
                 match pair.and_then(|(left, right)| key(conjunct, left, right)) {
                     Some(key) => keys.push(key),
                     None => selectivity *= guess_selectivity(conjunct),
@@ -136,30 +145,51 @@ impl Group {
             if let Some((left, right)) = pair {
                 selectivity *= key_selectivity(&keys.iter().collect::<Vec<_>>(), &left.estimate, &right.estimate);
             }
-            Edge { members, selectivity, has_key: !keys.is_empty() }
+            let conjuncts =
+                positions.into_iter().map(|position| (position, equalities.set_of(&all[position]))).collect();
+            Edge { members, conjuncts, selectivity, keys: keys.len() }
         };
-        by_members.into_iter().map(edge).collect()
+        let mut edges: Vec<Edge> = by_members.into_iter().map(edge).collect();
+        edges.sort_by(|a, b| {
+            b.keys.cmp(&a.keys).then(a.selectivity.total_cmp(&b.selectivity)).then(a.conjuncts.cmp(&b.conjuncts))
+        });
+        edges
     }
 
-    fn build(&self, tree: &Tree, unplaced: &mut Vec<Expr>) -> Arc<Relation> {
+    fn build(&self, tree: &Tree, edges: &[Edge], unplaced: &mut Vec<Option<Expr>>) -> Arc<Relation> {
         let Some(halves) = &tree.halves else { return Arc::clone(&self.inputs[tree.members[0]]) };
-        let (left, right) = (self.build(&halves.0, unplaced), self.build(&halves.1, unplaced));
-        let is_ready = |conjunct: &mut Expr| {
-            conjunct.column_refs().iter().all(|used| left.has(&used.name) || right.has(&used.name))
-        };
-        let condition = unplaced.extract_if(.., is_ready).collect();
-        join(JoinType::Inner, left, right, condition)
+        let (left, right) = (self.build(&halves.0, edges, unplaced), self.build(&halves.1, edges, unplaced));
+        let (mut condition, mut compared) = (BTreeMap::new(), Vec::new());
+        for &(position, set) in
+            edges.iter().filter(|edge| edge.is_within(&tree.members)).flat_map(|edge| &edge.conjuncts)
+        {
+            if let Some(conjunct) = unplaced[position].take().filter(|_| set.is_none_or(|set| !compared.contains(&set)))
+            {
+                condition.insert(position, conjunct);
+                compared.extend(set);
+            }
+        }
+        join(JoinType::Inner, left, right, condition.into_values().collect())
+    }
+}
+
+impl Edge {
+    fn is_within(&self, members: &[usize]) -> bool {
+        self.members.iter().all(|member| members.contains(member))
     }
 }
 
 fn combine(a: &Tree, b: &Tree, edges: &[Edge]) -> Tree {
     let (a, b) = if a.members.iter().min() < b.members.iter().min() { (a, b) } else { (b, a) };
     let members = [&a.members[..], &b.members].concat();
-    let within = |edge: &Edge, members: &[usize]| edge.members.iter().all(|member| members.contains(member));
-    let applied =
-        edges.iter().filter(|edge| within(edge, &members) && !within(edge, &a.members) && !within(edge, &b.members));
-    let (selectivity, has_key) =
-        applied.fold((1.0, false), |(all, any), edge| (all * edge.selectivity, any || edge.has_key));
+    let (mut selectivity, mut has_key, mut compared) = (1.0, false, Vec::new());
+    for edge in edges {
+        let applies = edge.is_within(&members) && !edge.is_within(&a.members) && !edge.is_within(&b.members);
+        if applies && !edge.conjuncts.iter().all(|(_, set)| set.is_some_and(|set| compared.contains(&set))) {
+            compared.extend(edge.conjuncts.iter().filter_map(|(_, set)| *set));
+            (selectivity, has_key) = (selectivity * edge.selectivity, has_key || edge.keys > 0);
+        }
+    }
     let rows = (a.rows * b.rows * selectivity).max(1.0);
     let penalty = if has_key { 0.0 } else { CROSS_PRODUCT_COST };
     let cost = a.cost + b.cost + rows + BUILD_COST * a.rows.min(b.rows) + penalty;
@@ -171,7 +201,7 @@ fn as_written(mut rest: Vec<Tree>, edges: &[Edge]) -> Option<Tree> {
     let mut tree = (!rest.is_empty()).then(|| rest.remove(0))?;
     while !rest.is_empty() {
         let has_key = |next: &Tree| {
-            let links = |edge: &&Edge| edge.has_key && edge.members.contains(&next.members[0]);
+            let links = |edge: &&Edge| edge.keys > 0 && edge.members.contains(&next.members[0]);
             edges.iter().filter(links).any(|edge| edge.members.iter().any(|member| tree.members.contains(member)))
         };
         tree = combine(&tree, &rest.remove(rest.iter().position(has_key).unwrap_or(0)), edges);

@@ -5,6 +5,8 @@
 
 mod convert;
 mod distinct;
+pub mod early_aggregate;
+mod equalities;
 mod estimate;
 pub mod exprs;
 mod filters;
@@ -27,6 +29,7 @@ use datafusion_optimizer::push_down_limit::PushDownLimit;
 use datafusion_optimizer::simplify_expressions::SimplifyExpressions;
 use datafusion_optimizer::{Optimizer, OptimizerContext};
 
+pub use estimate::Estimate;
 pub use labels::{Labels, spell};
 pub use relation::{Join, JoinType, Key, Node, Relation, TableScan};
 

@@ -36,6 +36,13 @@ pub enum Node {
         keys: Vec<(String, Expr)>,
         calls: Vec<(String, Expr)>,
     },
+    /// Each task's partial states of an aggregate further up, so a key may come more than once. The last column is true,
+    /// and tells these rows from an outer join's padding.
+    States {
+        input: Arc<Relation>,
+        keys: Vec<(String, Expr)>,
+        calls: Vec<(String, Expr)>,
+    },
     /// The calls share their PARTITION BY and ORDER BY.
     Window {
         input: Arc<Relation>,
@@ -66,12 +73,15 @@ pub enum Node {
     },
 }
 
+#[derive(Clone)]
 pub struct TableScan {
     pub files: Arc<TableFiles>,
     pub alias: String,
     pub hint: Option<JoinHint>,
     /// Every column of the table, with its name in the statement.
     pub columns: Vec<(String, Origin)>,
+    /// Those that its filters or the rest of the statement read.
+    pub used: Names,
     /// The conditions that pruning did not settle, the most selective first.
     pub filters: Vec<Expr>,
 }
@@ -165,6 +175,7 @@ impl Node {
             | Self::Project(input, _)
             | Self::Unnest(input, _)
             | Self::Aggregate { input, .. }
+            | Self::States { input, .. }
             | Self::Window { input, .. }
             | Self::Sort { input, .. }
             | Self::Limit { input, .. }
@@ -189,9 +200,14 @@ impl Relation {
     }
 
     pub fn tables(&self) -> Vec<&Arc<TableScan>> {
+        self.scans().into_iter().map(|(table, _)| table).collect()
+    }
+
+    /// Each table that it reads, with the estimate of what passes the filters.
+    pub fn scans(&self) -> Vec<(&Arc<TableScan>, &Estimate)> {
         match &self.node {
-            Node::Table(scan) => vec![scan],
-            other => other.inputs().into_iter().flat_map(|input| input.tables()).collect(),
+            Node::Table(scan) => vec![(scan, &self.estimate)],
+            other => other.inputs().into_iter().flat_map(|input| input.scans()).collect(),
         }
     }
 

@@ -14,36 +14,46 @@ use crate::item_field;
 use crate::kernel::Reader;
 use crate::kernel::lists::{Shape, Span, elements};
 
-/// Up to so many values, a search is cheaper than a set.
-const FEW: usize = 8;
+/// In a group up to this size, a search is cheaper than a set.
+const FEW_BYTES: usize = 256;
 
-/// Values in Arrow's row format, end to end.
+/// Values in Arrow's row format, each after its length. One buffer, since reaching a group is a cache miss for each.
 #[derive(Default)]
 struct Group {
     bytes: Vec<u8>,
-    ends: Vec<usize>,
-    seen: HashSet<Box<[u8]>>,
+    #[allow(clippy::box_collection)]
+    seen: Option<Box<HashSet<Box<[u8]>>>>,
 }
 
 impl Group {
     fn values(&self) -> impl Iterator<Item = &[u8]> {
-        self.ends.iter().scan(0, |start, &end| Some(&self.bytes[std::mem::replace(start, end)..end]))
+        let mut rest = &self.bytes[..];
+        std::iter::from_fn(move || {
+            let (length, later) = rest.split_first_chunk()?;
+            let value;
+            (value, rest) = later.split_at(u32::from_ne_bytes(*length) as usize);
+            Some(value)
+        })
+    }
+
+    fn push(&mut self, value: &[u8]) {
+        self.bytes.extend_from_slice(&(value.len() as u32).to_ne_bytes());
+        self.bytes.extend_from_slice(value);
     }
 
     /// Whether the value is new, in which case it must now be added.
     fn admits(&mut self, value: &[u8]) -> bool {
-        if self.ends.len() < FEW {
-            return self.values().all(|held| held != value);
+        if self.seen.is_none() && self.bytes.len() > FEW_BYTES {
+            self.seen = Some(Box::new(self.values().map(Box::from).collect()));
         }
-        if self.seen.is_empty() {
-            self.seen = self.values().map(Box::from).collect();
+        match &mut self.seen {
+            Some(seen) => !seen.contains(value) && seen.insert(value.into()),
+            None => self.values().all(|held| held != value),
         }
-        !self.seen.contains(value) && self.seen.insert(value.into())
     }
 
     fn size(&self) -> usize {
-        let set = if self.seen.is_empty() { 0 } else { self.bytes.len() + self.seen.capacity() * 24 };
-        self.bytes.capacity() + self.ends.capacity() * size_of::<usize>() + set
+        self.bytes.capacity() + self.seen.as_ref().map_or(0, |seen| self.bytes.len() + seen.capacity() * 24)
     }
 }
 
@@ -62,8 +72,7 @@ impl<const DISTINCT: bool> Collect<DISTINCT> {
             let (group, value) = (&mut self.groups[group], rows.row(at).data());
             self.heap -= group.size();
             if !DISTINCT || group.admits(value) {
-                group.bytes.extend_from_slice(value);
-                group.ends.push(group.bytes.len());
+                group.push(value);
             }
             self.heap += group.size();
         }

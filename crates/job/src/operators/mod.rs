@@ -17,9 +17,9 @@ use arrow::compute::filter_record_batch;
 use datafusion_common::{NullHandling, UnnestOptions};
 use datafusion_physical_plan::unnest::{ListUnnest, UnnestExec};
 
-pub(crate) use aggregate::aggregate_schema;
 pub(crate) use bridge::enter_runtime;
 pub(crate) use buckets::CheckedScans;
+pub use sort::SORT_BYTES_PER_ROW;
 
 use crate::blocks::{Block, BlockStore};
 use crate::plan::{Expression, Kind, Operator};

@@ -8,7 +8,7 @@ use dovetail_storage::delimited::DelimitedFormat;
 use serde::{Deserialize, Serialize};
 
 use super::{Expression, JoinMethod, JoinSpec, Scan, SortKey};
-use crate::{Error, Result, operators};
+use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Operator {
@@ -61,6 +61,8 @@ pub enum AggregatePhase {
     Partial,
     /// Likewise, but never gives up: it guards the reducers from a hot key.
     PersistentPartial,
+    /// States in, states out.
+    Merge,
     /// States in, results out.
     Final,
     Whole,
@@ -104,7 +106,7 @@ impl Operator {
     }
 
     pub fn aggregate(self: Arc<Self>, aggregation: Aggregation) -> Result<Arc<Self>> {
-        let schema = operators::aggregate_schema(&aggregation, &self.schema)?;
+        let schema = aggregation.schema(&self.schema)?;
         Ok(self.then(Kind::Aggregate(aggregation), schema))
     }
 

@@ -24,7 +24,7 @@ pub enum Routing {
     Hash { keys: Vec<Expression>, nulls: NullKeys, spread: Option<Spread> },
     /// Bucket b of a Hive table goes to reducer b modulo their number.
     Bucket { keys: Vec<Expression>, types: Vec<HiveType>, version: u8, buckets: u32 },
-    /// Reducer i takes the rows up to bound i.
+    /// The bounds cut the rows into equal ranges, which fill the reducers and their slices in order.
     Range {
         order: Vec<SortKey>,
         #[serde(with = "inline")]

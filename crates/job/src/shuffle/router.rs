@@ -139,12 +139,13 @@ impl<'a> Router<'a> {
                 };
                 let converter = RowConverter::new(keys.iter().zip(order).map(field).collect())?;
                 let bounds = converter.convert_columns(bounds.columns())?;
-                let bounds: Vec<_> = bounds.iter().collect();
-                converter
-                    .convert_columns(&keys)?
-                    .iter()
-                    .map(|row| bounds.partition_point(|&bound| bound < row) as u32)
-                    .collect()
+                let (bounds, count): (Vec<_>, _) = (bounds.iter().collect(), cells.len());
+                let end_of = |cell: usize| bounds.get(((cell + 1) * (bounds.len() + 1) / count).saturating_sub(1));
+                let ends: Vec<_> = (0..count - 1).filter_map(end_of).copied().collect();
+                for (row, key) in (0..).zip(converter.convert_columns(&keys)?.iter()) {
+                    cells[ends.partition_point(|&end| end < key)].rows.push(row);
+                }
+                return Ok(cells);
             }
             Routing::Deal => (0..count).map(|_| self.deal() % self.reducers).collect(),
         };

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read, Write};
 use std::ops::Range;
+use std::pin::pin;
 use std::sync::{Arc, LazyLock, mpsc};
+use std::task::Poll;
+use std::time::Duration;
 
 use bytes::{Buf, Bytes};
 use futures::StreamExt;
@@ -14,13 +17,15 @@ use tokio::sync::Semaphore;
 use super::{FileReader, FileStatus, FileSystem, FileWriter, Storage, check_range, path};
 use crate::{AtPath, Result};
 
-/// Packets of about 64 KB that a stream holds ahead of its reader.
-const READ_AHEAD_PACKETS: usize = 64;
+/// Packets of about 64 KB are handed over so many at a time, since waking the reader for each costs more than its copy.
+const BUNDLE_PACKETS: usize = 16;
+const READ_AHEAD_BUNDLES: usize = 6;
 /// The first request past a stream's likely end. Each further one is twice as long.
 const OVERRUN_BYTES: u64 = 64 << 10;
 /// Each takes a connection to a DataNode.
 const RANGES_AT_ONCE: usize = 8;
 const READ_ATTEMPTS: usize = 3;
+const CLOSE_PAUSE: Duration = Duration::from_millis(5);
 
 // Static, because dropping a runtime from inside another one panics.
 static RUNTIME: LazyLock<io::Result<Runtime>> =
@@ -148,15 +153,31 @@ struct Reader {
     file: Arc<hdfs_native::file::FileReader>,
 }
 
-type Packet = Result<(Bytes, tokio::sync::OwnedSemaphorePermit), HdfsError>;
+type Bundle = Result<(Vec<Bytes>, tokio::sync::OwnedSemaphorePermit), HdfsError>;
 
-fn receive(packets: &mpsc::Receiver<Packet>) -> io::Result<Bytes> {
-    Ok(packets.recv().map_err(|_| client_stopped())?.map_err(to_io)?.0)
+struct Packets {
+    bundles: mpsc::Receiver<Bundle>,
+    current: std::vec::IntoIter<Bytes>,
+}
+
+impl Packets {
+    fn new(bundles: mpsc::Receiver<Bundle>) -> Self {
+        Self { bundles, current: Vec::new().into_iter() }
+    }
+
+    fn receive(&mut self) -> io::Result<Bytes> {
+        loop {
+            if let Some(packet) = self.current.next() {
+                return Ok(packet);
+            }
+            self.current = self.bundles.recv().map_err(|_| client_stopped())?.map_err(to_io)?.0.into_iter();
+        }
+    }
 }
 
 impl Reader {
     /// Fetches `start..end` in the background, until the receiver is dropped.
-    fn fetch(&self, start: u64, end: u64) -> io::Result<mpsc::Receiver<Packet>> {
+    fn fetch(&self, start: u64, end: u64) -> io::Result<Packets> {
         let (sender, receiver) = mpsc::channel();
         let reader = self.clone();
         runtime()?.spawn(async move {
@@ -164,12 +185,12 @@ impl Reader {
                 sender.send(Err(error)).ok();
             }
         });
-        Ok(receiver)
+        Ok(Packets::new(receiver))
     }
 
-    async fn send_packets(mut self, mut start: usize, end: usize, to: &mpsc::Sender<Packet>) -> Result<(), HdfsError> {
-        let room = Arc::new(Semaphore::new(READ_AHEAD_PACKETS));
-        let mut attempts = 1;
+    async fn send_packets(mut self, mut start: usize, end: usize, to: &mpsc::Sender<Bundle>) -> Result<(), HdfsError> {
+        let room = Arc::new(Semaphore::new(READ_AHEAD_BUNDLES));
+        let (mut attempts, mut bundle) = (1, Vec::new());
         loop {
             if end > self.file.file_length() {
                 return Err(HdfsError::OperationFailed("the file shrank while it was read".into()));
@@ -182,9 +203,12 @@ impl Reader {
                     None => return Ok(()),
                 };
                 start += bytes.len();
-                let Ok(permit) = room.clone().acquire_owned().await else { return Ok(()) };
-                if to.send(Ok((bytes, permit))).is_err() {
-                    return Ok(());
+                bundle.push(bytes);
+                if bundle.len() == BUNDLE_PACKETS || start >= end {
+                    let Ok(permit) = room.clone().acquire_owned().await else { return Ok(()) };
+                    if to.send(Ok((std::mem::take(&mut bundle), permit))).is_err() {
+                        return Ok(());
+                    }
                 }
             };
             if attempts == READ_ATTEMPTS {
@@ -217,10 +241,10 @@ impl FileReader for Reader {
                 check_range(&self.path, self.len(), range.start, len)?;
                 Ok((len, (len > 0).then(|| self.fetch(range.start, range.end)).transpose().at(&self.path)?))
             };
-            for (len, packets) in ranges.iter().map(start).collect::<Result<Vec<_>>>()? {
+            for (len, mut packets) in ranges.iter().map(start).collect::<Result<Vec<_>>>()? {
                 let mut bytes = Vec::with_capacity(len);
-                while let Some(packets) = packets.as_ref().filter(|_| bytes.len() < len) {
-                    bytes.extend_from_slice(&receive(packets).at(&self.path)?);
+                while let Some(packets) = packets.as_mut().filter(|_| bytes.len() < len) {
+                    bytes.extend_from_slice(&packets.receive().at(&self.path)?);
                 }
                 contents.push(bytes.into());
             }
@@ -235,7 +259,7 @@ impl FileReader for Reader {
             requested_end: start,
             likely_end,
             overrun: OVERRUN_BYTES,
-            packets: mpsc::channel().1,
+            packets: Packets::new(mpsc::channel().1),
             packet: Bytes::new(),
         })
     }
@@ -247,7 +271,7 @@ struct Stream {
     requested_end: u64,
     likely_end: u64,
     overrun: u64,
-    packets: mpsc::Receiver<Packet>,
+    packets: Packets,
     packet: Bytes,
 }
 
@@ -265,7 +289,7 @@ impl Read for Stream {
             self.packets = self.reader.fetch(self.position, self.requested_end)?;
         }
         while self.packet.is_empty() {
-            self.packet = receive(&self.packets)?;
+            self.packet = self.packets.receive()?;
         }
         let count = self.packet.len().min(buffer.len());
         self.packet.copy_to_slice(&mut buffer[..count]);
@@ -300,6 +324,23 @@ impl Write for Writer {
 
 impl FileWriter for Writer {
     fn close(mut self: Box<Self>) -> Result<()> {
-        self.take().and_then(|mut file| wait(async move { file.close().await })).at(&self.path)
+        self.take().and_then(|mut file| wait(async move { unhurried(file.close()).await })).at(&self.path)
+    }
+}
+
+/// Pauses before each step of closing a file. If the client's word reaches the NameNode before the DataNode's report of
+/// the last block, `hdfs-native` sleeps for half a second.
+async fn unhurried<T>(closing: impl Future<Output = T>) -> T {
+    let mut closing = pin!(closing);
+    loop {
+        let mut is_woken = false;
+        let step = std::future::poll_fn(|cx| match std::mem::replace(&mut is_woken, true) {
+            false => closing.as_mut().poll(cx).map(Some),
+            true => Poll::Ready(None),
+        });
+        match step.await {
+            Some(closed) => return closed,
+            None => tokio::time::sleep(CLOSE_PAUSE).await,
+        }
     }
 }

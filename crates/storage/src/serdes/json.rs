@@ -102,10 +102,7 @@ impl Syntax for Json {
         let (mut unescaped, mut expected) = (Vec::new(), 0);
         each_entry(bytes, cell, |key, value| {
             unescaped.clear();
-            let name = match key {
-                [b'"', name @ .., b'"'] if !name.contains(&b'\\') => name,
-                _ => write_string(key, &mut unescaped).map_or(key, |()| &unescaped),
-            };
+            let name = unquoted(key).unwrap_or_else(|| write_string(key, &mut unescaped).map_or(key, |()| &unescaped));
             if let Some(index) = field_named(name, fields, expected) {
                 members[index] = value;
                 expected = index + 1;
@@ -116,6 +113,9 @@ impl Syntax for Json {
 
 /// Keys mostly come in the columns' order, so the search starts at the `expected` one.
 fn field_named(name: &[u8], fields: &Fields, expected: usize) -> Option<usize> {
+    if fields.get(expected).is_some_and(|(field, _)| field.as_bytes() == name) {
+        return Some(expected);
+    }
     let is_named = |&index: &usize| {
         let field = &fields[index].0;
         let lower = |text: &str| text.to_lowercase();
@@ -166,8 +166,17 @@ fn write_as(ty: &HiveType, value: &[u8], out: &mut Vec<u8>) -> serde_json::Resul
     Ok(())
 }
 
+/// The text of a string that has no escapes.
+fn unquoted(value: &[u8]) -> Option<&[u8]> {
+    // With no early exit, the search is vectorised.
+    let has_escapes = value.iter().fold(false, |found, &byte| found | (byte == b'\\'));
+    value.strip_prefix(b"\"")?.strip_suffix(b"\"").filter(|_| !has_escapes)
+}
+
 fn write_string(quoted: &[u8], out: &mut Vec<u8>) -> serde_json::Result<()> {
-    parse(quoted, |json| json.deserialize_bytes(AppendTo(out)))
+    let Some(text) = unquoted(quoted) else { return parse(quoted, |json| json.deserialize_bytes(AppendTo(out))) };
+    out.extend_from_slice(text);
+    Ok(())
 }
 
 fn each_entry(bytes: &[u8], cell: Span, mut each: impl FnMut(&[u8], Span)) -> Decoded<()> {
@@ -175,11 +184,13 @@ fn each_entry(bytes: &[u8], cell: Span, mut each: impl FnMut(&[u8], Span)) -> De
     parse(cell.of(bytes).unwrap_or_default(), |json| json.deserialize_map(each)).map_err(|error| bad(cell, error))
 }
 
-type Parser<'a> = Deserializer<serde_json::de::SliceRead<'a>>;
+type Parser<'a> = Deserializer<serde_json::de::StrRead<'a>>;
 
 /// Text after the value is an error: it would be a second row, lost.
 fn parse<'a>(text: &'a [u8], visit: impl FnOnce(&mut Parser<'a>) -> serde_json::Result<()>) -> serde_json::Result<()> {
-    let mut json = Deserializer::from_slice(text);
+    // Given bytes, serde_json would check each key and value by itself.
+    let text = simdutf8::basic::from_utf8(text).map_err(|_| de::Error::custom("the text is not UTF-8"))?;
+    let mut json = Deserializer::from_str(text);
     visit(&mut json)?;
     json.end()
 }

@@ -101,6 +101,9 @@ fn tuning(title: &str, shape: &Shape, sizing: Sizing, settings: &Settings) -> Pr
         ("mapreduce.job.tags", &"dovetail"),
         ("mapreduce.client.progressmonitor.pollinterval", &100),
         ("yarn.client.application-client-protocol.poll-interval-ms", &20),
+        // Closing a file would often sleep for 400 ms. With more retries, the longest wait is no shorter.
+        ("dfs.client.block.write.locateFollowingBlock.initial.delay.ms", &10),
+        ("dfs.client.block.write.locateFollowingBlock.retries", &13),
         // The JVM cannot see how far a task has got, so it would pick the wrong ones to run twice.
         ("mapreduce.map.speculative", &false),
         ("mapreduce.reduce.speculative", &false),

@@ -58,25 +58,15 @@ impl Cutter<'_> {
         } else if !is_forced && prefers_map {
             format!("{} is small enough to be broadcast whole", joining.title(small))
         } else {
-            joining.note.reasons.extend(broken.map(|reason| format!("not a bucket join: {reason}")));
+            broken.into_iter().for_each(|reason| joining.not_a_bucket_join(&reason));
             return true;
         };
-        joining.note.reasons.push(format!("not a bucket join: {reason}"));
+        joining.not_a_bucket_join(&reason);
         false
     }
 
-    pub(super) fn bucket_join(
-        &mut self,
-        joining: &mut Joining,
-        flows: &Sides<Flow>,
-        small: Side,
-    ) -> Result<Option<Flow>> {
-        match self.try_bucket_join(joining.clone(), flows, small) {
-            Ok(joined) => return Ok(Some(joined)),
-            Err(_) if joining.note.reasons.iter().any(|reason| reason.starts_with("not a bucket join")) => {}
-            Err(reason) => joining.note.reasons.push(format!("not a bucket join: {reason}")),
-        }
-        Ok(None)
+    pub(super) fn bucket_join(&mut self, joining: &mut Joining, flows: &Sides<Flow>, small: Side) -> Option<Flow> {
+        self.try_bucket_join(joining.clone(), flows, small).map_err(|reason| joining.not_a_bucket_join(&reason)).ok()
     }
 
     fn try_bucket_join(&mut self, mut joining: Joining, flows: &Sides<Flow>, small: Side) -> Result<Flow, String> {
@@ -155,6 +145,14 @@ impl Joining {
     pub(super) fn bucketed<'a>(&self, side: Side, flow: &'a Flow) -> Option<Bucketed<'a>> {
         let pipe = flow.only()?;
         Some(Bucketed { pipe, layout: pipe.buckets.as_ref()?, keys: self.keys_in(&pipe.partitioning, side)? })
+    }
+
+    /// The first reason is the one that stands.
+    fn not_a_bucket_join(&mut self, reason: &str) {
+        const LEAD: &str = "not a bucket join";
+        if !self.note.reasons.iter().any(|given| given.starts_with(LEAD)) {
+            self.note.reasons.push(format!("{LEAD}: {reason}"));
+        }
     }
 
     fn not_by_the_keys(&self, side: Side) -> String {

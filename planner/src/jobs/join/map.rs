@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dovetail_hiveql::plan::JoinHint;
 use dovetail_job::plan::{AggregatePhase, Expression, JoinMethod, Kind, Operator, Side};
 
-use super::{Joining, Sides};
+use super::{Joining, NOT_A_MAP_JOIN, Sides};
 use crate::Result;
 use crate::jobs::demand::Partner;
 use crate::jobs::exchange::Purpose;
@@ -42,7 +42,7 @@ impl Cutter<'_> {
         let (is_legal, is_hinted) = (join.kind.may_broadcast(side), joining.is_hinted(side));
         if !is_legal {
             joining.not_a_map_join(joining.why_not_broadcast(side));
-            if join.kind.preserves(side.other()) || !is_selective(&join, side, flow.size.rows) {
+            if !filters_the_other(&join, side, flow.size.rows) {
                 return Ok(None);
             }
         }
@@ -95,7 +95,7 @@ impl Cutter<'_> {
         if pipe.operator.descendants().len() > MOST_REREAD_OPERATORS {
             return false;
         }
-        let (weight, has_joins) = (pipe.burden.input_bytes + pipe.burden.reread_bytes, pipe.burden.has_joins());
+        let (weight, has_joins) = (pipe.burden.weight(), pipe.burden.has_joins());
         if !self.policy.has_cluster {
             return has_joins && pipe.is_one_task();
         }
@@ -105,14 +105,13 @@ impl Cutter<'_> {
 
     fn reread(&mut self, flow: &Flow) -> Held {
         let (pipe, size) = (&flow.pipes[0], flow.size);
-        let reread_bytes = pipe.burden.reread_bytes + pipe.burden.input_bytes;
-        let burden = Burden { input_bytes: 0.0, reread_bytes, ..pipe.burden.clone() };
+        let burden = Burden { input_bytes: 0.0, reread_bytes: pipe.burden.weight(), ..pipe.burden.clone() };
         Held { operator: Arc::clone(&pipe.operator).then_keeping_columns(Kind::Cached(self.number())), burden, size }
     }
 
     /// Whether a `common` join would take one job fewer. A reduce side on another key ends its job in any case.
     fn costs_a_job(&self, joining: &Joining, side: Side, flow: &Flow) -> bool {
-        let weight = flow.pipes.iter().map(|pipe| pipe.burden.input_bytes + pipe.burden.reread_bytes).sum();
+        let weight = flow.pipes.iter().map(|pipe| pipe.burden.weight()).sum();
         let is_step = flow.pipes.iter().all(|pipe| pipe.shuffle().is_none() && !pipe.burden.has_joins());
         let ends_anyway =
             flow.pipes.iter().all(|pipe| pipe.shuffle().is_some()) && joining.hosted_keys(side, flow).is_none();
@@ -128,7 +127,7 @@ impl Cutter<'_> {
     /// Filters for the other side's scans.
     pub(super) fn partners(&mut self, join: &Join, side: Side, held: &Held) -> Result<Vec<Partner>> {
         let (input, mut partners) = (join.input(side), Vec::new());
-        if join.kind.preserves(side.other()) || !is_selective(join, side, held.size.rows) {
+        if !filters_the_other(join, side, held.size.rows) {
             return Ok(partners);
         }
         for key in join.keys.iter().filter(|key| !key.null_safe) {
@@ -154,7 +153,7 @@ impl Cutter<'_> {
         if streamed.pipes.iter().any(is_crowded) {
             streamed = self.materialize(streamed, Purpose::NextJob)?;
         }
-        joining.note.reasons.retain(|reason| !reason.starts_with("not a map join"));
+        joining.note.reasons.retain(|reason| !reason.starts_with(NOT_A_MAP_JOIN));
         let why = if joining.is_hinted(side) { ", as hinted" } else { "" };
         let how = format!("broadcasting {} (about {}){why}", joining.title(side), size(held.size.bytes));
         let (id, note) = (self.number(), self.join_note(&joining, "map", how));
@@ -199,8 +198,8 @@ pub(super) fn has_many_duplicates(join: &Join, right: &Flow) -> bool {
     right.size.rows > 3.0 * join.right.estimate.domain(&join.keys_of(Side::Right))
 }
 
-/// Whether so many rows of one side are likely to leave most rows of the other without a partner.
-fn is_selective(join: &Join, side: Side, rows: f64) -> bool {
+/// Whether so many rows of one side are likely to leave most of the other's without a partner, and the join drops those.
+fn filters_the_other(join: &Join, side: Side, rows: f64) -> bool {
     let domain = |side: Side| join.input(side).estimate.domain(&join.keys_of(side));
-    rows < 0.6 * domain(side).max(domain(side.other()) / 5.0)
+    !join.kind.preserves(side.other()) && rows < 0.6 * domain(side).max(domain(side.other()) / 5.0)
 }

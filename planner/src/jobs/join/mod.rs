@@ -20,6 +20,8 @@ use crate::Result;
 use crate::optimizer::exprs::{Names, balanced};
 use crate::optimizer::{Join, JoinType};
 
+const NOT_A_MAP_JOIN: &str = "not a map join";
+
 /// A value for the left input and one for the right.
 #[derive(Clone, Default)]
 pub(super) struct Sides<T>(pub [T; 2]);
@@ -46,7 +48,7 @@ impl Cutter<'_> {
         let mut big_flow = None;
         if self.may_join_buckets(&mut joining, small, &small_flow) {
             let flows = Sides::with(small, small_flow.clone(), self.flow(join.input(big), &demands[big])?);
-            if let Some(joined) = self.bucket_join(&mut joining, &flows, small)? {
+            if let Some(joined) = self.bucket_join(&mut joining, &flows, small) {
                 return Ok(corrected(joined, join.kind, &flows.corrections(), false));
             }
             big_flow = Some(flows[big].clone());
@@ -150,7 +152,7 @@ impl Joining {
     }
 
     fn not_a_map_join(&mut self, reason: String) {
-        self.note.reasons.push(format!("not a map join: {reason}"));
+        self.note.reasons.push(format!("{NOT_A_MAP_JOIN}: {reason}"));
     }
 
     /// The operator that buffers the side `build`.
