@@ -64,6 +64,12 @@ pub struct Collect<const DISTINCT: bool> {
 }
 
 impl<const DISTINCT: bool> Collect<DISTINCT> {
+    /// Brings these groups into the processor's cache. No load waits for another here, so the misses overlap.
+    fn warm(&self, groups: &[usize]) {
+        let ends = |group: &Group| group.bytes.first().unwrap_or(&0) ^ group.bytes.last().unwrap_or(&0);
+        std::hint::black_box(groups.iter().filter_map(|&group| self.groups.get(group)).map(ends).max());
+    }
+
     /// Adds values, each of which is named by its group and its position.
     fn add(&mut self, values: &ArrayRef, members: impl Iterator<Item = (usize, usize)>, count: usize) -> Result<()> {
         self.groups.resize_with(count, Group::default);
@@ -107,6 +113,7 @@ impl<const DISTINCT: bool> GroupsAccumulator for Collect<DISTINCT> {
         filter: Option<&BooleanArray>,
         count: usize,
     ) -> Result<()> {
+        self.warm(groups);
         self.add(&filtered(&values[0], filter)?, groups.iter().copied().zip(0..), count)
     }
 
@@ -118,6 +125,7 @@ impl<const DISTINCT: bool> GroupsAccumulator for Collect<DISTINCT> {
             .iter()
             .enumerate()
             .flat_map(|(row, &group)| spans.get(row).into_iter().flatten().map(move |at| (group, at)));
+        self.warm(groups);
         self.add(elements(&states)?, members, count)
     }
 
