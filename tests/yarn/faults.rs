@@ -68,6 +68,25 @@ fn a_failed_job_gives_the_tasks_own_message_at_once_and_the_next_run_resumes() {
     assert_eq!(shop.locally("SELECT * FROM joined").sorted_rows(), joined_rows());
 }
 
+#[test]
+#[ignore = "needs Hadoop"]
+fn a_task_refuses_the_job_of_another_release() {
+    let shop = Shop::open();
+    // The real mapper, given a job file that differs only in its heading.
+    let mapper = env!("CARGO_BIN_EXE_dovetail-mapper");
+    let script = format!("#!/bin/sh\nsed '1s/[0-9]/99/' \"$1\" >foreign && exec '{mapper}' foreign\n");
+    for program in ["dovetail-mapper", "dovetail-reducer"] {
+        shop.warehouse.write(format!("programs/{program}"), &script);
+    }
+    let programs = shop.warehouse.path("programs");
+    let run = shop.try_on_yarn(&format!(
+        "SET dovetail.hadoop.programs={}; SET mapreduce.job.ubertask.enable=false; {JOIN}",
+        programs.display()
+    ));
+    assert!(run.status == Some(1) && run.stderr.contains("of another release"), "{}", run.stderr);
+    assert!(run.stdout.is_empty() && !run.stderr.contains("tries again"), "{}", run.stderr);
+}
+
 /// Gives the client and its application, once a task is running that will not end by itself.
 fn start_endless_job(shop: &Shop) -> (Child, String) {
     let (log, marker) = (shop.warehouse.path("log"), shop.warehouse.path("started"));

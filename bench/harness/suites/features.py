@@ -82,6 +82,11 @@ def _joins() -> Iterator[Feature]:
         settings=buckets.STRATEGIES["sort-merge-bucket"],
         strategy="sort-merge-bucket",
     )
+    yield Feature(
+        "aggregate-below-join",
+        "SELECT s_nationkey, sum(l_extendedprice) FROM supplier LEFT JOIN lineitem ON s_suppkey = l_suppkey"
+        " GROUP BY s_nationkey",
+    )
     for name in ("branch", "spread"):
         settings = {**MAP_JOINS_OFF, "dovetail.skew": name, "mapreduce.job.reduces": "8"}
         yield Feature(f"join-{name}", _SKEWED_JOIN, settings=settings, strategy=name)
@@ -99,6 +104,11 @@ def _operators() -> Iterator[Feature]:
         "windows",
         "SELECT max(place), max(running) FROM (SELECT row_number() OVER w AS place, sum(l_quantity) OVER w AS running"
         " FROM lineitem WINDOW w AS (PARTITION BY l_partkey ORDER BY l_shipdate, l_orderkey)) ranked",
+    )
+    yield Feature(
+        "latest-row",
+        "SELECT count(*), max(l_comment) FROM (SELECT l_comment FROM lineitem"
+        " QUALIFY row_number() OVER (PARTITION BY l_orderkey ORDER BY l_shipdate DESC) = 1) latest",
     )
     yield Feature("order-by", _rewrite("in_order", "AS SELECT * FROM lineitem ORDER BY l_shipdate, l_partkey"))
     yield Feature(

@@ -73,14 +73,16 @@ def run(arguments: Namespace, bench: Workbench, report: Report) -> None:
     for engine in engines.values():
         if arguments.analyze and isinstance(engine, Dovetail):
             engine.run(dataset.analyze_statements().removesuffix(";\n"))
-    dataset.warm_page_cache()
-    if arguments.engine == "hadoop":
-        cluster.warm_page_cache(dataset.folder)
 
     # The engines take turns at each query, so that a machine's drift touches them alike.
     results: dict[str, list[Run | None]] = {name: [] for name in engines}
     for number in arguments.queries:
         sql = tpch.query(int(number), arguments.scale)
+        # Anew for each query, since a slow peer runs for long enough that other tables are evicted.
+        if arguments.engine == "hadoop":
+            cluster.warm_page_cache(dataset.folder)
+        else:
+            dataset.warm_page_cache()
         for name, engine in engines.items():
             results[name].append(report.measure(f"Q{number} {name}", partial(engine.run, sql)))
             report.check_rows(f"Q{number} {name} against {OURS}", results[name][-1], results[OURS][-1])

@@ -1,7 +1,7 @@
 //! A pipe is the part of a job that has been planned so far: operators are added to its end until one needs its rows
 //! somewhere else.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use datafusion_expr::Expr;
@@ -69,8 +69,8 @@ pub(super) struct Burden {
     pub notes: Vec<Note>,
     /// The weight of the splits.
     pub input_bytes: f64,
-    /// The weight of the tables that every task reads whole.
-    pub reread_bytes: f64,
+    /// The weight of each input that every task reads whole: once, however many joins and key filters use it.
+    pub rereads: BTreeMap<u32, f64>,
     pub broadcast_bytes: f64,
     /// Whether another run could give other rows.
     pub is_volatile: bool,
@@ -80,14 +80,14 @@ impl Burden {
     pub(super) fn add(&mut self, other: Self) {
         self.notes.extend(other.notes);
         self.input_bytes += other.input_bytes;
-        self.reread_bytes += other.reread_bytes;
+        self.rereads.extend(other.rereads);
         self.broadcast_bytes += other.broadcast_bytes;
         self.is_volatile |= other.is_volatile;
     }
 
     /// The weight of all that its tasks read, if they are one.
     pub(super) fn weight(&self) -> f64 {
-        self.input_bytes + self.reread_bytes
+        self.input_bytes + self.rereads.values().sum::<f64>()
     }
 
     pub(super) fn has_joins(&self) -> bool {

@@ -136,7 +136,7 @@ impl Cutter<'_> {
             let keys = vec![Expression(Expr::clone(&partner.key))];
             scan.key_filters.push(KeyFilter { id: partner.id, partner_keys: Arc::clone(&partner.keys), keys });
             reasons.push(format!("only where {} is a key of {}", self.labels.show(&partner.key), partner.title));
-            burden.reread_bytes += partner.burden.reread_bytes;
+            burden.rereads.extend(&partner.burden.rereads);
         }
         let driver = if self.policy.is_one_task(weight) { Driver::Whole(scan.id) } else { Driver::Even(scan.id, None) };
         let schema = columns_named(&scan.schema, &demand.columns)?;

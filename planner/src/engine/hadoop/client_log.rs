@@ -4,6 +4,8 @@ use dovetail_job::streaming::FOREIGN_JOB_STATUS;
 
 /// How Streaming, a failed `main` and the JVM itself begin to complain.
 const COMPLAINTS: [&str; 3] = ["ERROR streaming.StreamJob: ", "Exception in thread \"main\" ", "Error: "];
+/// Such a task cannot read where to leave its message, so only its exit status tells.
+pub const FOREIGN_PROGRAM: &str = "dovetail-mapper or dovetail-reducer is of another release than dovetail";
 
 #[derive(Debug, PartialEq)]
 pub enum Event {
@@ -104,9 +106,7 @@ fn in_plain_words(line: &str) -> String {
     let status =
         line.split_once("subprocess failed with code ").and_then(|(_, status)| status.trim().parse::<u8>().ok());
     match status {
-        Some(FOREIGN_JOB_STATUS) => {
-            "dovetail-mapper or dovetail-reducer is of another release than dovetail".to_owned()
-        }
+        Some(FOREIGN_JOB_STATUS) => FOREIGN_PROGRAM.to_owned(),
         Some(signal @ 129..) => format!("the task was ended by signal {}", signal - 128),
         Some(status) => format!("the task ended with status {status}"),
         None if line.contains("memory limit") => {

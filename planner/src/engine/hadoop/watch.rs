@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::client::{Client, Heard};
-use super::client_log::{ClientLog, Event};
+use super::client_log::{ClientLog, Event, FOREIGN_PROGRAM};
 use super::failures::Failures;
 use super::folder::JobFolder;
 use super::progress::Progress;
@@ -99,6 +99,7 @@ impl Watch<'_> {
                     self.progress.submitted(log.map_tasks, log.tracking_url.as_deref().unwrap_or_default())
                 }
                 Some(Event::Progress { map, reduce }) => self.progress.advance(map, reduce),
+                Some(Event::AttemptFailed { cause, .. }) if cause == FOREIGN_PROGRAM => return Ok(false),
                 Some(Event::AttemptFailed { attempt, cause }) => {
                     let cause = failures.of_attempt(&attempt).map_or(cause, |failure| failure.error.to_string());
                     self.progress.say(&format!("{attempt} failed, and Hadoop tries again: {cause}"));

@@ -104,9 +104,10 @@ impl Cutter<'_> {
     }
 
     fn reread(&mut self, flow: &Flow) -> Held {
-        let (pipe, size) = (&flow.pipes[0], flow.size);
-        let burden = Burden { input_bytes: 0.0, reread_bytes: pipe.burden.weight(), ..pipe.burden.clone() };
-        Held { operator: Arc::clone(&pipe.operator).then_keeping_columns(Kind::Cached(self.number())), burden, size }
+        let (pipe, size, id) = (&flow.pipes[0], flow.size, self.number());
+        let mut burden = Burden { input_bytes: 0.0, ..pipe.burden.clone() };
+        burden.rereads.insert(id, pipe.burden.input_bytes);
+        Held { operator: Arc::clone(&pipe.operator).then_keeping_columns(Kind::Cached(id)), burden, size }
     }
 
     /// Whether a `common` join would take one job fewer. A reduce side on another key ends its job in any case.
