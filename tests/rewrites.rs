@@ -83,6 +83,19 @@ fn a_table_that_is_scanned_once_gives_each_reader_its_own_rows() {
 }
 
 #[test]
+fn neither_shows_a_function_the_rows_that_it_would_fail_on() {
+    let mut warehouse = Warehouse::with(TABLES);
+    warehouse.set("hive.transpose.aggr.join", "true").set("hive.optimize.shared.work", "true");
+    // Its bounds are equal for shop 9, which has no partner.
+    let bucket = "width_bucket(10, shop, 9, 2)";
+    let joined = format!("SELECT sum({bucket}) FROM sales JOIN shops ON shop = id");
+    assert_eq!(warehouse.rows(&format!("SET hive.auto.convert.join=false; {joined}")), ["21"]);
+    let guarded = format!("SELECT item FROM sales WHERE item <> 'c' AND {bucket} = 3");
+    let twice = format!("{guarded} UNION ALL SELECT item FROM sales WHERE price = 8");
+    assert_eq!(warehouse.sorted_rows(&twice), ["a", "a", "a", "b", "c"]);
+}
+
+#[test]
 fn tables_that_share_a_key_by_way_of_a_third_can_be_joined_first() {
     let warehouse = Warehouse::with(
         "CREATE TABLE numbers AS SELECT pos AS n FROM (SELECT posexplode(split(space(999), ' ')) AS (pos, val)) t;

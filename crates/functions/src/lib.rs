@@ -35,7 +35,7 @@ pub use java::dates::{DatePattern, Style as DateStyle};
 pub use java::regex::translate as java_regex;
 pub use print::print_value;
 pub use random::seed_task;
-pub use registry::{Family, Kind, call, families, kind, names, scalar_udf};
+pub use registry::{Family, Kind, call, families, kind, names, never_fails, scalar_udf};
 pub use scalar::complex::field;
 pub use table::table_function;
 pub use typed::Typed;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion_expr::Expr;
+use datafusion_expr::{Case, Expr};
 use dovetail_job::plan::{Origin, column};
 
 use super::demand::Demand;
@@ -59,7 +59,7 @@ impl SharedScan {
                     width += estimate.width(own);
                 }
             }
-            let filter = balanced(reader.filters.clone(), Expr::and);
+            let filter = balanced(reader.filters.clone(), and_then);
             alternatives.push(filter.map(|filter| substitute(&filter, |own| renamed(own, reader, &scan).map(column))));
             rows = scan.files.rows.min(rows + estimate.rows);
         }
@@ -78,6 +78,11 @@ fn may_share(table: &TableScan) -> bool {
     table.files.buckets.is_none()
         && !table.columns.iter().any(is_partition)
         && !table.filters.iter().any(Expr::is_volatile)
+}
+
+/// As in a scan, the second condition sees only the rows that pass the first.
+fn and_then(first: Expr, second: Expr) -> Expr {
+    Expr::Case(Case::new(None, vec![(Box::new(first), Box::new(second))], None))
 }
 
 /// What another scan of the same table calls a column.

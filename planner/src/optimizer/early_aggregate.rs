@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion_expr::{Expr, lit, when};
+use dovetail_functions::never_fails;
 use dovetail_job::plan::{AggregatePhase, Aggregation, Side, column, nullable_schema};
 
 use super::exprs::{Names, below, columns_of, expressions, identity, terms};
@@ -44,16 +45,17 @@ pub fn aggregate_early(input: &Relation, keys: Definitions, calls: Definitions, 
         let Some((keys, calls)) = lower(keys).zip(lower(calls)) else { return Ok(None) };
         return aggregate_early(input, keys, calls, pays);
     }
-    let has_filter = |call: &Expr| matches!(call, Expr::AggregateFunction(call) if call.params.filter.is_some());
-    if calls.is_empty() || keys.iter().chain(&calls).any(|(_, expr)| expr.is_volatile() || has_filter(expr)) {
+    // The calls will also see the rows that have no partner.
+    let may_move = |(_, call): &(String, Expr)| {
+        never_fails(call) && matches!(call, Expr::AggregateFunction(call) if call.params.filter.is_none())
+    };
+    if calls.is_empty() || !calls.iter().all(may_move) || keys.iter().any(|(_, key)| key.is_volatile()) {
         return Ok(None);
     }
     let Some((joined, partial)) = lower(input, columns_of(keys.iter().map(|(_, key)| key)), &calls, pays)? else {
         return Ok(None);
     };
-    // An argument may fail on NULL, which it must not do unless a join does pad a row.
-    let Ok(paddings) = partial.states_of_padding() else { return Ok(None) };
-    let mut states = Vec::new();
+    let (mut states, paddings) = (Vec::new(), partial.states_of_padding()?);
     for (field, padding) in partial.schema(&partial.raw)?.fields().iter().skip(partial.keys.len()).zip(paddings) {
         let state = when(column(PRESENT), column(field.name())).otherwise(lit(padding.cast_to(field.data_type())?))?;
         states.push((field.name().clone(), state));

@@ -5,7 +5,8 @@ mod signature;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use datafusion_expr::{ScalarUDF, Volatility};
+use datafusion_common::tree_node::TreeNode;
+use datafusion_expr::{Expr, ScalarUDF, Volatility};
 
 pub(crate) use self::signature::{bind, mismatch};
 use crate::error::invalid;
@@ -182,6 +183,17 @@ pub fn scalar_udf(name: &str) -> Option<Arc<ScalarUDF>> {
     let (name, returns) = name.split_once("::").map_or((name, None), |(name, ty)| (name, Some(ty)));
     let (_, function) = FUNCTIONS.get(name)?;
     function.udf(returns.map_or_else(|| function.usual_type(), |ty| ty.parse().ok())?)
+}
+
+/// Whether it is known that no row can make `expr` fail, so that it may see rows which a join would have dropped.
+pub fn never_fails(expr: &Expr) -> bool {
+    let is_safe = |udf: &str| {
+        let mut safe = scalar::INFALLIBLE.into_iter().flatten().chain(crate::cast::KERNELS);
+        safe.any(|function| {
+            udf.split("::").next() == Some(function.name) && function.volatility != Volatility::Volatile
+        })
+    };
+    matches!(expr.exists(|part| Ok(matches!(part, Expr::ScalarFunction(call) if !is_safe(call.name())))), Ok(false))
 }
 
 pub fn kind(name: &str) -> Option<Kind> {

@@ -42,6 +42,9 @@ pub static FAMILIES: &[(&str, &[Function])] = &[
     ("The session", session::FUNCTIONS),
 ];
 
+/// The families whose functions give a value for any arguments, the volatile ones aside.
+pub static INFALLIBLE: [&[Function]; 3] = [arithmetic::FUNCTIONS, logic::FUNCTIONS, conditional::FUNCTIONS];
+
 /// Whether Hive has a function of this name that needs Java, ACID tables, sketches or a type that we lack.
 pub fn is_refused(name: &str) -> bool {
     const NAMES: &[&str] = &[

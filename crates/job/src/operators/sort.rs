@@ -20,8 +20,8 @@ use crate::{Batches, Result, Task, batch};
 const LARGEST_HEAP_ROWS: usize = 100_000;
 /// What a row's key and position take while they are sorted.
 pub const SORT_BYTES_PER_ROW: usize = 48;
-/// Well within the 32-bit offsets of a column of strings.
-const MOST_BYTES_AT_ONCE: usize = 512 << 20;
+/// Beyond this, fetching the rows in their new order misses the cache so often that merging is faster.
+const MOST_BYTES_AT_ONCE: usize = 64 << 20;
 
 pub(super) fn open(
     order: &[SortKey],
@@ -35,7 +35,7 @@ pub(super) fn open(
         return bridge::run(&*plan(order, Some(heap), input, schema)?, schema, bridge::context(task, None, |_| ())?);
     }
     let (schema, task) = (Arc::clone(schema), Arc::clone(task));
-    let sorted = batch::lazy(move || match at_once(&order, input, &schema, &task)? {
+    let sorted = batch::lazy(move || match at_once(&order, input, &schema, MOST_BYTES_AT_ONCE, &task)? {
         Attempt::Sorted { rows, positions } => {
             let (starts, count) = ((0..positions.len()).step_by(BATCH_ROWS), positions.len());
             Ok(Box::new(starts.map(move |at| batch::take(&rows, &positions.slice(at, BATCH_ROWS.min(count - at))))))
@@ -55,11 +55,12 @@ pub(super) enum Attempt {
     Untouched(Batches),
 }
 
-/// DataFusion sorts each batch and then merges them, which takes twice as long if all fit in memory.
+/// DataFusion sorts each batch and then merges them, which is slower for few rows.
 pub(super) fn at_once(
     order: &[PhysicalSortExpr],
     mut input: Batches,
     schema: &SchemaRef,
+    most_bytes: usize,
     task: &Task,
 ) -> Result<Attempt> {
     let field = |key: &PhysicalSortExpr| Ok(SortField::new_with_options(key.expr.data_type(schema)?, key.options));
@@ -71,7 +72,7 @@ pub(super) fn at_once(
     while let Some(rows) = input.next().transpose()? {
         bytes += batch_bytes(&rows) + rows.num_rows() * SORT_BYTES_PER_ROW;
         held.push(rows);
-        if bytes > (task.job.limits.operator / 4).min(MOST_BYTES_AT_ONCE) {
+        if bytes > (task.job.limits.operator / 4).min(most_bytes) {
             return Ok(Attempt::Untouched(Box::new(held.into_iter().map(Ok).chain(input))));
         }
     }

@@ -16,6 +16,9 @@ use super::sort::{self, Attempt};
 use crate::plan::{Expression, compile};
 use crate::{Batches, Error, Result, Task, batch};
 
+/// Well within the 32-bit offsets of a column of strings.
+const MOST_BYTES_AT_ONCE: usize = 512 << 20;
+
 pub(super) fn open(
     calls: &[Expression],
     input: Batches,
@@ -41,7 +44,7 @@ pub(super) fn open(
     Ok(batch::lazy(move || {
         let input = match shortcuts.into_iter().collect::<Option<Vec<_>>>() {
             None => input,
-            Some(calls) => match sort::at_once(&order, input, &input_schema, &task)? {
+            Some(calls) => match sort::at_once(&order, input, &input_schema, MOST_BYTES_AT_ONCE, &task)? {
                 Attempt::Untouched(input) => input,
                 Attempt::Sorted { rows, positions } => {
                     return at_once::evaluate(&calls, &*first, &batch::take(&rows, &positions)?, &schema);
