@@ -10,6 +10,7 @@
   <property><name>dfs.datanode.ipc.address</name><value>127.0.0.1:19867</value></property>
   <property><name>dfs.block.access.token.enable</name><value>true</value></property>
   <property><name>dfs.data.transfer.protection</name><value>@PROTECTION@</value></property>
+  <property><name>dfs.encrypt.data.transfer.cipher.suites</name><value>AES/CTR/NoPadding</value></property>
   <property><name>ignore.secure.ports.for.testing</name><value>true</value></property>
   <property><name>dfs.namenode.kerberos.principal</name><value>hdfs/localhost@EXAMPLE.TEST</value></property>
   <property><name>dfs.namenode.keytab.file</name><value>@DIR@/keytab</value></property>
