@@ -22,8 +22,6 @@ pub struct TableFiles {
     pub listing: Vec<FileStatus>,
     pub partitions: usize,
     pub rows: f64,
-    /// What scanning the files once more costs, whichever columns are read, in bytes of plain text.
-    pub cost_of_another_scan: f64,
     /// The decoded bytes of a value of each data column.
     pub widths: Vec<f64>,
     /// For a bucketed table: its buckets, or why they cannot be used.
@@ -46,6 +44,11 @@ impl TableFiles {
 
     pub fn weight(&self) -> f64 {
         self.parts.iter().map(|part| part.weight).sum()
+    }
+
+    /// What scanning the files once more costs, whichever columns are read, in bytes of plain text.
+    pub fn cost_of_another_scan(&self, inputs: &Inputs) -> f64 {
+        self.parts.iter().map(|part| part.weight * slowness(&part.piece, inputs)).sum()
     }
 
     pub(super) fn list(selection: TableSelection, inputs: &Inputs) -> Result<Self> {
@@ -78,19 +81,8 @@ impl TableFiles {
         let (parts, column_bytes) = weigh(pieces, table.descriptor.columns.len(), inputs)?;
         let rows: f64 = parts.iter().map(|part| part.rows).sum();
         let widths = column_bytes.into_iter().map(|bytes| bytes / rows.max(1.0)).collect();
-        let cost_of_another_scan = parts.iter().map(|part| part.weight * slowness(&part.piece, inputs)).sum();
         let (listing, partitions) = (folders.concat(), partitions.len());
-        Ok(Self {
-            selection,
-            parts,
-            listing,
-            partitions,
-            rows,
-            cost_of_another_scan,
-            widths,
-            buckets,
-            statistics: OnceLock::new(),
-        })
+        Ok(Self { selection, parts, listing, partitions, rows, widths, buckets, statistics: OnceLock::new() })
     }
 }
 

@@ -95,7 +95,7 @@ pub fn cut(
 ) -> Result<Chain> {
     let (labels, shared) = (&optimized.labels, &optimized.shared);
     let chain = Chain { destinations, ..Chain::default() };
-    let (shared_rows, shared_scans) = (BTreeMap::new(), SharedScan::all_that_pay(optimized, policy)?);
+    let (shared_rows, shared_scans) = (BTreeMap::new(), SharedScan::all_that_pay(optimized, policy, facts.inputs())?);
     let mut cutter = Cutter { policy, labels, shared, facts, chain, shared_rows, shared_scans, numbers: 0 };
     for (position, relation) in optimized.outputs.iter().enumerate() {
         cutter.write(relation, position)?;

@@ -12,7 +12,7 @@ use super::exchange::{Purpose, Stored};
 use super::explain::size;
 use super::partitioning::{Equivalents, Partitioning};
 use super::pipe::{BucketLayout, Burden, Feed, Pipe, Unclaimed};
-use super::{Cutter, Driver, Flow, Size, Source};
+use super::{Cutter, Driver, Flow, Note, Size, Source};
 use crate::counted;
 use crate::inputs::scan_of;
 use crate::optimizer::TableScan;
@@ -32,14 +32,10 @@ impl Cutter<'_> {
         let alias = if table.alias == *name { String::new() } else { format!(" as {}", table.alias) };
         let is_partitioned = !files.table().partition_columns.is_empty();
         let partitions = if is_partitioned { counted(files.partitions, "partition") + ", " } else { String::new() };
-        let mut note = self.note(format!(
-            "scan {name}{alias}: {partitions}{}, {}",
-            counted(files.parts.len(), "file"),
-            size(bytes)
-        ));
-        if !table.filters.is_empty() {
-            note.reasons.push(format!("where {}", self.labels.show_all(&table.filters, " AND ")));
-        }
+        let mut note = self.scan_note(
+            table,
+            format!("scan {name}{alias}: {partitions}{}, {}", counted(files.parts.len(), "file"), size(bytes)),
+        );
         let mut flow = self.start(scan, files.weight(), demand, &mut note.reasons)?;
         flow.note(note);
 
@@ -65,6 +61,14 @@ impl Cutter<'_> {
             });
         }
         Ok(flow)
+    }
+
+    pub(super) fn scan_note(&mut self, table: &TableScan, title: String) -> Note {
+        let mut note = self.note(title);
+        if !table.filters.is_empty() {
+            note.reasons.push(format!("where {}", self.labels.show_all(&table.filters, " AND ")));
+        }
+        note
     }
 
     /// A relation that several others read is stored when the first one asks for it.

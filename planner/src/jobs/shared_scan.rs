@@ -9,6 +9,7 @@ use super::demand::Demand;
 use super::exchange::{Purpose, Stored};
 use super::{Cutter, Flow, Policy, Size, Source};
 use crate::Result;
+use crate::inputs::Inputs;
 use crate::optimizer::exprs::{balanced, substitute};
 use crate::optimizer::{Estimate, Optimized, TableScan};
 
@@ -28,7 +29,7 @@ pub(super) struct SharedScan {
 type Reader<'a> = (&'a Arc<TableScan>, &'a Estimate);
 
 impl SharedScan {
-    pub(super) fn all_that_pay(optimized: &Optimized, policy: &Policy) -> Result<Vec<Self>> {
+    pub(super) fn all_that_pay(optimized: &Optimized, policy: &Policy, inputs: &Inputs) -> Result<Vec<Self>> {
         let mut by_table = Vec::<Vec<Reader>>::new();
         let scans = optimized.outputs.iter().chain(optimized.shared.values()).flat_map(|relation| relation.scans());
         for reader in scans.filter(|(table, _)| policy.shares_scans != Some(false) && may_share(table)) {
@@ -40,7 +41,7 @@ impl SharedScan {
         let mut shared = Vec::new();
         for readers in by_table.iter().filter(|readers| readers.len() > 1) {
             let (candidate, files) = (Self::of(readers)?, &readers[0].0.files);
-            let saved = (readers.len() - 1) as f64 * files.cost_of_another_scan;
+            let saved = (readers.len() - 1) as f64 * files.cost_of_another_scan(inputs);
             let cost = STORED_BYTE_COST * (candidate.size.bytes + policy.job_cost_bytes()) + LEAST_SAVED_BYTES;
             if saved > if policy.shares_scans == Some(true) { 0.0 } else { cost } {
                 shared.push(candidate);
@@ -109,11 +110,10 @@ impl Cutter<'_> {
         let positions: Vec<_> = table.used.iter().filter_map(position).collect();
         let mut flow =
             self.scan_blocks(Source::Stages(stored.stages), &stored.schema, &positions, stored.size, demand)?;
-        let mut note =
-            self.note(format!("{} takes its rows from the one scan of {}", table.alias, table.files.table().name));
-        if !table.filters.is_empty() {
-            note.reasons.push(format!("where {}", self.labels.show_all(&table.filters, " AND ")));
-        }
+        let note = self.scan_note(
+            table,
+            format!("{} takes its rows from the one scan of {}", table.alias, table.files.table().name),
+        );
         table.filters.iter().for_each(|filter| flow.pipes[0].filter(filter));
         flow.note(note);
         Ok(flow)

@@ -5,12 +5,13 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Schema, SchemaRef};
+use arrow::datatypes::{DataType, SchemaRef};
 use datafusion_expr::{Expr, lit, when};
 use dovetail_functions::never_fails;
 use dovetail_job::plan::{AggregatePhase, Aggregation, Side, column, nullable_schema};
 
 use super::exprs::{Names, below, columns_of, expressions, identity, terms};
+use super::join_order::relation_of;
 use super::{Join, Node, Relation};
 use crate::Result;
 
@@ -86,10 +87,7 @@ fn lower(
     Ok(lowered.map(|(lowered, partial)| {
         let mut join = join.clone();
         *side.pick(&mut join.left, &mut join.right) = lowered;
-        let outputs = Side::BOTH.into_iter().filter(|&side| join.kind.outputs(side));
-        let schema =
-            Schema::new(outputs.flat_map(|side| join.input(side).schema.fields()).cloned().collect::<Vec<_>>());
-        (Relation::new(Node::Join(join), Arc::new(schema)), partial)
+        (relation_of(join), partial)
     }))
 }
 

@@ -29,9 +29,14 @@ pub(super) fn join(kind: JoinType, left: Arc<Relation>, right: Arc<Relation>, co
             None => residual.push(conjunct),
         }
     }
-    let right_fields = right.schema.fields().iter().filter(|_| kind.outputs(Side::Right));
-    let schema = Schema::new(left.schema.fields().iter().chain(right_fields).cloned().collect::<Vec<_>>());
-    Relation::new(Node::Join(Join { kind, left, right, keys, residual }), Arc::new(schema))
+    relation_of(Join { kind, left, right, keys, residual })
+}
+
+/// With every column that the join can give.
+pub(super) fn relation_of(join: Join) -> Arc<Relation> {
+    let right_fields = join.right.schema.fields().iter().filter(|_| join.kind.outputs(Side::Right));
+    let schema = Schema::new(join.left.schema.fields().iter().chain(right_fields).cloned().collect::<Vec<_>>());
+    Relation::new(Node::Join(join), Arc::new(schema))
 }
 
 fn key(conjunct: &Expr, left: &Relation, right: &Relation) -> Option<Key> {
